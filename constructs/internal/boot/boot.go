@@ -34,6 +34,7 @@ type Boot struct {
 	constructs.Construct
 
 	settings    node.Settings
+	pointer     constructs.Node
 	pointerName string
 	bucket      string
 	// assetPattern matches the keys of this construct's past, present and future assets.
@@ -63,12 +64,12 @@ func New(scope constructs.Construct, id string, props *Props) *Boot {
 			"use fewer mounts, or put plain text in env and boot commands",
 			*scope.Node().Path(), len(bundle.Tokens), size, pointerLimit))
 	}
-	awsssm.NewCfnParameter(b, jsii.String("Pointer"), &awsssm.CfnParameterProps{
+	b.pointer = awsssm.NewCfnParameter(b, jsii.String("Pointer"), &awsssm.CfnParameterProps{
 		Name:        &b.pointerName,
 		Description: jsii.String("Leads Trainyard nodes to their current scripts and settings"),
 		Type:        jsii.String("String"),
 		Value:       &value,
-	})
+	}).Node()
 	if props.Grantee != nil {
 		b.Grant(props.Grantee)
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
-	"github.com/aws/jsii-runtime-go"
 
 	"github.com/trainyard-cdk/trainyard/constructs/internal/cdkutil"
 	"github.com/trainyard-cdk/trainyard/constructs/internal/node"
@@ -27,7 +26,7 @@ func (b *Boot) Grant(grantee awsiam.IGrantable) {
 		added := cdkutil.AllowWildcard(grantee, p.wildcard, p.actions, p.resources, p.conditions)
 		if added.PolicyDependable != nil {
 			// Depending on a construct means depending on its resources, so the pointer carries the wait.
-			b.Node().FindChild(jsii.String("Pointer")).Node().AddDependency(added.PolicyDependable)
+			b.pointer.AddDependency(added.PolicyDependable)
 		}
 	}
 }

@@ -23,40 +23,36 @@ const (
 func AllowWildcard(grantee awsiam.IGrantable, reason string, actions, resources []string,
 	conditions map[string]any,
 ) *awsiam.AddToPrincipalPolicyResult {
-	added := grantee.GrantPrincipal().AddToPrincipalPolicy(newStatement(actions, resources, conditions))
-	if role, ok := grantee.GrantPrincipal().(constructs.IConstruct); ok {
-		explainWildcard(role, reason, actions, resources, conditions)
+	principal := grantee.GrantPrincipal()
+	added := principal.AddToPrincipalPolicy(newStatement(actions, resources, conditions))
+	// The reason travels as the Sid of a statement that no policy gets.
+	explained := map[string]any{"Sid": reason, "Effect": "Allow", "Action": actions, "Resource": resources}
+	if conditions != nil {
+		explained["Condition"] = conditions
+	}
+	if role, ok := principal.(constructs.IConstruct); ok {
+		explainWildcard(role, explained)
 	} else if policy, ok := added.PolicyDependable.(constructs.IConstruct); ok {
-		explainWildcard(policy, reason, actions, resources, conditions)
+		explainWildcard(policy, explained)
 	}
 	return added
 }
 
 // explainWildcard gives cdk-nag the reason for a statement that is in a policy at or below holder.
-func explainWildcard(holder constructs.IConstruct, reason string, actions, resources []string,
-	conditions map[string]any,
-) {
-	entry := explained{reason, awsiam.NewPolicyDocument(nil)}
-	entry.document.AddStatements(newStatement(actions, resources, conditions))
+func explainWildcard(holder constructs.IConstruct, statement any) {
 	for _, aspect := range *awscdk.Aspects_Of(holder).All() {
 		if known, ok := aspect.(*wildcards); ok {
-			known.statements = append(known.statements, entry)
+			known.statements = append(known.statements, statement)
 			return
 		}
 	}
-	addAspect(holder, &wildcards{[]explained{entry}})
-}
-
-type explained struct {
-	reason string
-	// document holds the one statement. Unlike the statement's own JSON, it resolves as the policy does.
-	document awsiam.PolicyDocument
+	addAspect(holder, &wildcards{[]any{statement}})
 }
 
 // wildcards writes a role's exceptions once its policies are final. cdk-nag has one finding for all the statements on a
 // resource, so an exception for our Resource::* would also hide the user's. It is written only if every permission
 // behind the finding is one of ours.
-type wildcards struct{ statements []explained }
+type wildcards struct{ statements []any }
 
 // Visit implements awscdk.IAspect.
 func (w *wildcards) Visit(construct constructs.IConstruct) {
@@ -68,14 +64,9 @@ func (w *wildcards) Visit(construct constructs.IConstruct) {
 		return
 	}
 	stack := awscdk.Stack_Of(policy)
-	ours := map[permission]string{}
-	for _, entry := range w.statements {
-		for _, p := range permissions(stack, entry.document) {
-			ours[p] = entry.reason
-		}
-	}
+	ours := permissions(stack, map[string]any{"Statement": w.statements})
 	reasons := map[string][]string{} // By finding. A permission that is not ours leaves an empty reason.
-	for _, p := range permissions(stack, policy.PolicyDocument()) {
+	for p := range permissions(stack, policy.PolicyDocument()) {
 		for _, finding := range []string{"Action::" + p.action, "Resource::" + p.resource} {
 			if strings.Contains(finding, "*") {
 				reasons[finding] = append(reasons[finding], ours[p])
@@ -92,8 +83,9 @@ func (w *wildcards) Visit(construct constructs.IConstruct) {
 // permission is the unit that survives the CDK's merging and splitting of statements.
 type permission struct{ action, resource, condition string }
 
-func permissions(stack awscdk.Stack, document any) []permission {
-	var all []permission
+// permissions returns what a policy document allows, each with its statement's Sid.
+func permissions(stack awscdk.Stack, document any) map[permission]string {
+	all := map[permission]string{}
 	resolved, _ := stack.Resolve(document).(map[string]any)
 	for _, statement := range asList(resolved["Statement"]) {
 		fields, _ := statement.(map[string]any)
@@ -102,7 +94,7 @@ func permissions(stack awscdk.Stack, document any) []permission {
 		}
 		for _, action := range asList(fields["Action"]) {
 			for _, resource := range asList(fields["Resource"]) {
-				all = append(all, permission{nagText(action), nagText(resource), nagText(fields["Condition"])})
+				all[permission{nagText(action), nagText(resource), nagText(fields["Condition"])}], _ = fields["Sid"].(string)
 			}
 		}
 	}
