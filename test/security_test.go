@@ -29,6 +29,7 @@ import (
 	"github.com/trainyard-cdk/trainyard/stacks/clusterfile"
 	"github.com/trainyard-cdk/trainyard/stacks/examples"
 	"github.com/trainyard-cdk/trainyard/test/internal/cdkflags"
+	"github.com/trainyard-cdk/trainyard/test/internal/manual"
 )
 
 // nagged is an app's templates by stack name, and cdk-nag's findings as "construct path: rule[finding]".
@@ -195,8 +196,19 @@ func TestImportersOwnKeyAdmitsCloudWatchLogs(t *testing.T) {
 		return flatten(dig(statement, "Principal", "Service")) == "logs.<AWS::Region>.amazonaws.com"
 	})
 	require.GreaterOrEqual(t, index, 0, toJson(statements))
-	assert.Equal(t, "arn:<AWS::Partition>:logs:<AWS::Region>:<AWS::AccountId>:log-group:*",
-		flatten(dig(statements[index], "Condition", "ArnLike", "kms:EncryptionContext:aws:logs:arn")))
+
+	// The manual gives the same statement, for keys outside the app.
+	var documented map[string]any
+	sample := manual.Read(t, "..", "docs/security.md").Only(t, "json", "Your own key and boundary")
+	require.NoError(t, json.Unmarshal([]byte(sample), &documented))
+	deployed := strings.NewReplacer(
+		"<AWS::Partition>", "aws", "<AWS::Region>", "us-west-2", "<AWS::AccountId>", "123456789012")
+	assert.ElementsMatch(t, documented["Action"], dig(statements[index], "Action"))
+	for _, path := range [][]any{
+		{"Effect"}, {"Principal", "Service"}, {"Resource"}, {"Condition", "ArnLike", "kms:EncryptionContext:aws:logs:arn"},
+	} {
+		assert.Equal(t, dig(documented, path...), deployed.Replace(flatten(dig(statements[index], path...))))
+	}
 }
 
 func TestNagPassesAnImportersApp(t *testing.T) {

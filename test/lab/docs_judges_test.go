@@ -21,6 +21,7 @@ import (
 	"github.com/trainyard-cdk/trainyard/stacks/clusterfile"
 	"github.com/trainyard-cdk/trainyard/stacks/examples"
 	"github.com/trainyard-cdk/trainyard/test/internal/lab"
+	"github.com/trainyard-cdk/trainyard/test/internal/release"
 	"github.com/trainyard-cdk/trainyard/test/internal/tools"
 )
 
@@ -30,12 +31,20 @@ type docsJudges struct {
 	awsEnv      []string
 	awsRequests atomic.Int32
 	helps       map[string]string
-	// host has Slurm's commands.
+	// sentences and cloneCommands hold verdicts, since pages repeat each other.
+	sentences, cloneCommands map[string]error
+	// ourCommands are those of trainyard and trainyard-node, alone and with each option.
+	ourCommands []string
+	// host has a node's commands.
 	host *lab.Host
 }
 
 func newDocsJudges(t *testing.T) *docsJudges {
-	judges := &docsJudges{helps: map[string]string{}}
+	ours, err := release.Commands.Names(tools.Root())
+	require.NoError(t, err)
+	judges := &docsJudges{
+		helps: map[string]string{}, sentences: map[string]error{}, cloneCommands: map[string]error{}, ourCommands: ours,
+	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		judges.awsRequests.Add(1)
 		w.WriteHeader(http.StatusForbidden)
@@ -47,6 +56,8 @@ func newDocsJudges(t *testing.T) *docsJudges {
 	}
 	judges.host = lab.New(t, lab.Options{}).Add(t, "slurm")
 	judges.host.Run(t, `printf 'ClusterName=docs\nSlurmctldHost=localhost\n' >/etc/slurm/slurm.conf`)
+	judges.host.UseMirror(t, "libfabric")
+	judges.host.Run(t, "apt-get install -y -qq --no-install-recommends libfabric-bin")
 	return judges
 }
 
@@ -148,7 +159,7 @@ func (r *docsReader) cdkArguments(args []string) error {
 		if entry == nil {
 			return fmt.Errorf("cdk %s has no option %s", args[0], option)
 		}
-		if !hasValue && entry[1] != "boolean" && entry[1] != "count" {
+		if !hasValue && entry[1] != "boolean" && entry[1] != "count" && i+1 < len(args) {
 			i++
 			if path, ok := strings.CutPrefix(args[i], "cluster="); ok {
 				files = make([]*clusterfile.File, 1)
@@ -172,56 +183,6 @@ func (r *docsReader) resolve(path string) string {
 	return filepath.Join(r.dir, path)
 }
 
-var docsTestFunc = regexp.MustCompile(`(?m)^func ((?:Test|Benchmark|Fuzz)\w+)\(`)
-
-// goTool checks that the packages, the flags and the tests that a command names exist.
-func (r *docsReader) goTool(args []string) error {
-	if !slices.Contains([]string{"build", "install", "run", "test", "vet"}, args[0]) {
-		return fmt.Errorf("no test knows go %s", args[0])
-	}
-	help := r.help("go", "help", "build") + r.help("go", "help", "testflag")
-	var packages, patterns []string
-	for i, arg := range args {
-		flag, value, hasValue := strings.Cut(arg, "=")
-		switch {
-		case args[0] == "run" && len(packages) > 0: // The program's own arguments.
-		case strings.HasPrefix(arg, "./"):
-			packages = append(packages, arg)
-		case flag == "-run" || flag == "-bench" || flag == "-fuzz":
-			if !hasValue {
-				value = args[i+1]
-			}
-			patterns = append(patterns, strings.Split(value, "/")[0])
-		case strings.HasPrefix(flag, "-") && !regexp.MustCompile(`\t`+regexp.QuoteMeta(flag)+`\s`).MatchString(help):
-			return fmt.Errorf("go has no flag %s", flag)
-		}
-	}
-	if len(packages) == 0 {
-		packages = []string{"./test/..."}
-	}
-	const testFiles = `{{range .TestGoFiles}}{{println (print $.Dir "/" .)}}{{end}}` +
-		`{{range .XTestGoFiles}}{{println (print $.Dir "/" .)}}{{end}}`
-	list := []string{"-C", tools.Root(), "list", "-find", "-tags=acceptance", "-f", testFiles}
-	listed := r.try("go", append(list, packages...)...)
-	if listed.Status != 0 || strings.Contains(listed.Stderr, "matched no packages") {
-		return errors.New(listed.Stderr)
-	}
-	names := []string{""} // For -run '^$'.
-	for path := range strings.Lines(listed.Stdout) {
-		text, err := os.ReadFile(strings.TrimSpace(path))
-		require.NoError(r.t, err)
-		for _, match := range docsTestFunc.FindAllSubmatch(text, -1) {
-			names = append(names, string(match[1]))
-		}
-	}
-	for _, pattern := range patterns {
-		if !slices.ContainsFunc(names, regexp.MustCompile(pattern).MatchString) {
-			return fmt.Errorf("no test matches %s", pattern)
-		}
-	}
-	return nil
-}
-
 // ssh has OpenSSH read the options, and then judges the remote command.
 func (r *docsReader) ssh(args []string) error {
 	if err := r.succeed("ssh", append([]string{"-G", "-F", "none"}, args...)...); err != nil {
@@ -234,6 +195,15 @@ func (r *docsReader) ssh(args []string) error {
 		args = args[1:]
 	}
 	return r.script(strings.Join(args[1:], " "))
+}
+
+// onNode runs a command on a lab host. It may fail for want of hardware, with the given complaint.
+func (r *docsReader) onNode(words []string, complaint string) error {
+	result := r.host.Try(r.t, `"$@" </dev/null`, words...)
+	if result.Status != 0 && (complaint == "" || !strings.HasPrefix(result.Stderr, complaint)) {
+		return errors.New(result.Output())
+	}
+	return nil
 }
 
 // slurm has the real command read its options and print its version. Our job scripts must exist.

@@ -3,6 +3,7 @@
 package lab_test
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -17,11 +18,12 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/trainyard-cdk/trainyard/stacks/clusterfile"
+	"github.com/trainyard-cdk/trainyard/test/internal/lab"
 	"github.com/trainyard-cdk/trainyard/test/internal/manual"
 	"github.com/trainyard-cdk/trainyard/test/internal/tools"
 )
 
-// TestDocsCommands hands each command in the manual's shell blocks to the program that it is for.
+// TestDocsCommands hands each command in the manual to the program that it is for.
 func TestDocsCommands(t *testing.T) {
 	t.Parallel()
 	judges := newDocsJudges(t)
@@ -33,6 +35,13 @@ func TestDocsCommands(t *testing.T) {
 					reader.dir = reader.start
 					assert.NoError(t, reader.script(block.Text), block.Place)
 				}
+			}
+			snippets := page.Snippets()
+			for _, command := range snippets.Commands {
+				assert.NoError(t, reader.sentence(command), command)
+			}
+			for _, option := range snippets.Options {
+				assert.NoError(t, reader.option(option))
 			}
 		})
 	}
@@ -49,14 +58,40 @@ func TestDocsCommands(t *testing.T) {
 			"npx aws-cdk deploy --frobnicate":                     "--frobnicate",
 			"npx aws-cdk deploy -c cluster=llama.yaml llama-typo": "llama-typo",
 			"npx aws-cdk synth --app trainyard-ap":                "synthesized nothing",
-			"go test ./test -run TestFrobnicate":                  "TestFrobnicate",
+			"go test ./test/snapshot -run TestFrobnicate":         "TestFrobnicate",
 			"go run ./frobnicate":                                 "frobnicate",
 			"pcluster update-compute-fleet -n cl --status NAP":    "invalid choice",
 			"sbatch --frobnicate job.sh":                          "unrecognized option",
 		} {
 			assert.ErrorContains(t, reader.script(script), complaint, script)
 		}
+		for command, complaint := range map[string]string{
+			"trainyard frobnicate":                 "unknown command",
+			"trainyard plan --frobnicate":          "unknown flag",
+			"aws ec2 frobnicate":                   "valid choice",
+			"aws ec2 start-instances --frobnicate": "whole command",
+			"cdk frobnicate":                       "no command",
+			"cdk deploy --frobnicate":              "no option",
+			"cdk destroy NAME-typo":                "no stack",
+			"go frobnicate":                        "unknown help topic",
+			"fi_info --frobnicate":                 "unrecognized option",
+			".ci/release v1.0.0 plan10/amd64":      "unsupported",
+		} {
+			assert.ErrorContains(t, reader.sentence(command), complaint, command)
+		}
+		assert.Error(t, reader.option("--frobnicate N"))
 	})
+}
+
+func TestDocsSampleOfANodeCheck(t *testing.T) {
+	t.Parallel()
+	h := scriptsLab(t, lab.Options{}).Add(t, "node")
+	h.Fake(t, "nvidia-smi", "seq 0 7")
+	h.Fake(t, "fi_info", "seq -f 'domain: rdmap%g-rdm' 31")
+	h.WriteFile(t, "/etc/trainyard/settings.json",
+		`{"platform": "batch", "name": "a", "user": "ubuntu", "hardware": {"gpus": 8, "efaDevices": 32}}`, 0o644)
+	assert.Contains(t, h.Try(t, "python3 -IB /share/scripts/trainyard-node check").Output(),
+		manual.Read(t, tools.Root(), "docs/nodes.md").Only(t, "text", "check"))
 }
 
 // docsReader goes through one page, in a folder with the files that the page has its reader save.
@@ -72,8 +107,14 @@ var docsFiles = map[string]string{
 	"llama.yaml":   "{name: llama, zone: usw2-az2, instanceType: p5.48xlarge, nodes: 16}",
 	"hosts.txt":    "192.0.2.1\n192.0.2.2\n",
 	"SSH_CONFIG":   "",
+	"ssh_config":   "",
 	"train.py":     "",
 	"outputs.json": `{"llama": {"Hostfile": "llama-0 slots=8"}}`,
+	"types.json": `{"InstanceTypes": [{"InstanceType": "p9.large", "ProcessorInfo": {"SupportedArchitectures": ["arm64"]},
+		"VCpuInfo": {"DefaultVCpus": 2}, "MemoryInfo": {"SizeInMiB": 1024}, "SupportedUsageClasses": ["on-demand"],
+		"NetworkInfo": {"NetworkCards": [{"MaximumNetworkInterfaces": 2}]}}]}`,
+	"offerings.json": `{"InstanceTypeOfferings": [
+		{"InstanceType": "p9.large", "LocationType": "availability-zone-id", "Location": "usw2-az1"}]}`,
 }
 
 func newDocsReader(t *testing.T, judges *docsJudges, page manual.Page) *docsReader {
@@ -103,12 +144,16 @@ func (r *docsReader) script(text string) error {
 	const anyValue = "some-value"
 	config := &expand.Config{
 		Env: expand.FuncEnviron(func(name string) string {
-			if name == "IFS" {
-				return " "
-			}
-			return anyValue
+			return cmp.Or(map[string]string{"IFS": " ", "VERSION": "v99.0.0"}[name], anyValue)
 		}),
-		CmdSubst: func(w io.Writer, _ *syntax.CmdSubst) error { _, err := io.WriteString(w, anyValue); return err },
+		CmdSubst: func(w io.Writer, inner *syntax.CmdSubst) error {
+			value := anyValue
+			if text[inner.Pos().Offset():inner.End().Offset()] == "$(date +%F)" {
+				value = "2026-01-02"
+			}
+			_, err := io.WriteString(w, value)
+			return err
+		},
 	}
 	for node := range syntax.Preorder(file) {
 		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
@@ -116,7 +161,11 @@ func (r *docsReader) script(text string) error {
 			if err != nil {
 				return err
 			}
-			if err := r.command(words); err != nil {
+			var env []string
+			for _, assignment := range call.Assigns {
+				env = append(env, text[assignment.Pos().Offset():assignment.End().Offset()])
+			}
+			if err := r.command(env, words); err != nil {
 				return fmt.Errorf("%s: %w", strings.Join(words, " "), err)
 			}
 		}
@@ -124,7 +173,7 @@ func (r *docsReader) script(text string) error {
 	return nil
 }
 
-func (r *docsReader) command(words []string) error {
+func (r *docsReader) command(env, words []string) error {
 	switch program, args := words[0], words[1:]; program {
 	case "trainyard":
 		return r.trainyard(args)
@@ -138,13 +187,12 @@ func (r *docsReader) command(words []string) error {
 		}
 	case "cdk":
 		return r.cdk(args)
-	case "go":
-		return r.goTool(args)
-	case "test/run-acceptance":
-		return r.goTool(append([]string{"test"}, args...))
-	case ".ci/run", ".ci/lint", ".ci/release":
-		_, err := os.Stat(filepath.Join(tools.Root(), program))
-		return err
+	case "go", "test/run-acceptance", ".ci/lint", ".ci/release":
+		return r.inClone(env, words)
+	case "bash", "id", "journalctl":
+		return r.onNode(words, "")
+	case "fi_info":
+		return r.onNode(words, "fi_getinfo: -61")
 	case "ssh":
 		return r.ssh(args)
 	case "scp":
@@ -159,7 +207,7 @@ func (r *docsReader) command(words []string) error {
 			return r.succeed(program, append(args, "--help")...)
 		}
 	case "sudo":
-		return r.command(args)
+		return r.command(env, args)
 	case "pcluster":
 		return r.succeed(tools.Bin(r.t, "parallelcluster", "python"), append([]string{"-c", docsPcluster}, args...)...)
 	case "cd":

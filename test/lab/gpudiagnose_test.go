@@ -5,6 +5,7 @@ package lab_test
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/trainyard-cdk/trainyard/test/internal/lab"
+	"github.com/trainyard-cdk/trainyard/test/internal/manual"
+	"github.com/trainyard-cdk/trainyard/test/internal/tools"
 )
 
 // sickNode is what the fake nvidia-smi and journalctl show. GPU 0 is healthy, and GPU 1 has the given XML.
@@ -86,7 +89,8 @@ func TestGpuDiagnose(t *testing.T) {
 	t.Run("the bundle carries the instance ID and the evidence", func(t *testing.T) {
 		sickNode{log: xid(5, 48, "") + xid(6, 48, "")}.show(t, h)
 		output := h.Try(t, "trainyard-node gpu-diagnose").Stdout
-		assert.Contains(t, output, "GPU 1: Xid 48: double-bit ECC error (2 times)")
+		sample := manual.Read(t, tools.Root(), "docs/operations.md").Only(t, "text", "gpu-diagnose")
+		assert.Equal(t, sample, regexp.MustCompile(`\d{8}T\d{6}Z`).ReplaceAllString(output, "20260101T120000Z"))
 		_, bundle, _ := strings.Cut(strings.TrimSpace(output), "Support bundle for i-0123456789abcdef0: ")
 		assert.Regexp(t, `(?s)^600\n.*Xid \(PCI.*report.*nvidia_smi_log.*i-0123456789abcdef0`,
 			h.Run(t, `stat -c %a "$1"; tar -xzOf "$1"`, bundle))

@@ -2,6 +2,7 @@ package manual
 
 import (
 	"cmp"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -31,9 +32,13 @@ func TestBlocks(t *testing.T) {
 			case "go":
 				found := slices.ContainsFunc(code, func(file string) bool { return strings.Contains(file, squeezed(block.Text)) })
 				assert.True(t, found, "%s: no Go file has this code", block.Place)
-			case "sh", "text", "mermaid":
+			case "text", "json":
+				reading := fmt.Sprintf(`%q).Only(t, %q, %q)`, page.Path, block.Language, block.Heading)
+				found := slices.ContainsFunc(code, func(file string) bool { return strings.Contains(file, reading) })
+				assert.True(t, found, "%s: no test reads this sample, with manual.Read(t, root, %s", block.Place, reading)
+			case "sh":
 			default:
-				t.Errorf("%s: no test knows the language %q; use yaml, go, sh or text", block.Place, block.Language)
+				t.Errorf("%s: no test knows the language %q; use yaml, go, sh, json or text", block.Place, block.Language)
 			}
 		}
 	}
